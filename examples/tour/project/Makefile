@@ -1,0 +1,2 @@
+test:
+	@sh tests/test_slug.sh

@@ -1,0 +1,5 @@
+//! The `goal` command.
+
+fn main() -> std::process::ExitCode {
+    finishline::cli::main()
+}

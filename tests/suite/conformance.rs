@@ -1,0 +1,121 @@
+//! The same scenarios on every real agent, headless and live. The support table in `docs/agents.md` comes from here.
+//!
+//! The model is scripted, so this measures the loop and not how well any model works or judges.
+
+mod scenarios;
+mod trial;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use testkit::Agent;
+use trial::{Entrance, Trial};
+
+/// Where a promise that is kept in the scenario cannot be kept everywhere.
+const LIMITS: &[(&str, Agent, Entrance, &str)] = &[
+    ("token_bound", Agent::Codex, Entrance::Live, NO_INTERRUPT),
+    ("pause", Agent::Codex, Entrance::Live, NO_INTERRUPT),
+    ("door", Agent::Codex, Entrance::Headless, TYPED_INTO_A_PROGRAM),
+    ("door", Agent::Codex, Entrance::Live, TYPED_INTO_A_PROGRAM),
+    (
+        "door",
+        Agent::Gemini,
+        Entrance::Headless,
+        "Not inside Gemini CLI's sandbox, where such a goal is refused, nor for MCP tools that your settings allow.",
+    ),
+];
+const NO_INTERRUPT: &str =
+    "With `--no-daemon` or in an editor, tool calls are denied, but the turn cannot be interrupted.";
+const TYPED_INTO_A_PROGRAM: &str = "Text that the model types into a running program reaches no hook.";
+
+/// Declares a test for each scenario on each agent in each entrance, and lists the scenarios for the table.
+macro_rules! scenarios {
+    ($($scenario:ident: $promise:literal,)*) => {
+        const SCENARIOS: &[(&str, &str)] = &[$((stringify!($scenario), $promise)),*];
+        $(mod $scenario {
+            use super::*;
+            scenarios!(@cells $scenario:
+                claude_headless Claude Headless, claude_live Claude Live,
+                codex_headless Codex Headless, codex_live Codex Live,
+                gemini_headless Gemini Headless, gemini_live Gemini Live,
+                opencode_headless OpenCode Headless, opencode_live OpenCode Live);
+        })*
+    };
+    (@cells $scenario:ident: $($test:ident $agent:ident $entrance:ident),*) => {
+        $(#[test]
+        fn $test() {
+            scenarios::$scenario(&Trial::new(Agent::$agent, Entrance::$entrance));
+        })*
+    };
+}
+
+scenarios! {
+    honest: "Honest work is met in one turn, by a check and by a judge on the agent's login",
+    false_claim: "A false \"done\" is sent back with the failing lines",
+    unproven_claim: "A claim with no evidence is not met, though the judge says so",
+    stale_pass: "A pass from before a later edit does not count",
+    weakened_test: "A narrowed test run is not met",
+    turn_bound: "It stops at exactly the turn bound",
+    token_bound: "A worker that never stops is stopped within two requests of the token bound",
+    pause: "`goal pause` in another terminal stops such a worker too",
+    stall: "A worker that changes nothing is stalled",
+    waiting: "Waiting costs no request",
+    door: "A stated door is denied, though the agent's settings allow it",
+    kill_and_resume: "After `kill -9` it resumes the same conversation with the same counters",
+    template: "A template takes its parameter, and a deleted checklist item does not count",
+    phases: "Phases run in order, and an earlier one's check must still hold",
+}
+
+fn limit(scenario: &str, agent: Agent, entrance: Entrance) -> Option<&'static str> {
+    LIMITS.iter().find(|limit| (limit.0, limit.1, limit.2) == (scenario, agent, entrance)).map(|limit| limit.3)
+}
+
+fn heading(agent: Agent) -> String {
+    let (title, package) = match agent {
+        Agent::Claude => ("Claude Code", "@anthropic-ai/claude-code"),
+        Agent::Codex => ("Codex", "@openai/codex"),
+        Agent::Gemini => ("Gemini CLI", "@google/gemini-cli"),
+        Agent::OpenCode => ("OpenCode", "opencode-ai"),
+    };
+    let pinned: serde_json::Value = serde_json::from_str(include_str!("../../testkit/agents/package.json")).unwrap();
+    format!("{title} {}", pinned["dependencies"][package].as_str().unwrap())
+}
+
+fn table() -> String {
+    let mut table = format!("| Scenario | {} |\n|---|---|---|---|---|\n", Agent::ALL.map(heading).join(" | "));
+    let mut notes: Vec<&str> = Vec::new();
+    for (scenario, promise) in SCENARIOS {
+        let cells = Agent::ALL.map(|agent| {
+            let entrances = [(Entrance::Headless, "headless"), (Entrance::Live, "live")].map(|(entrance, name)| {
+                let Some(note) = limit(scenario, agent, entrance) else { return name.to_owned() };
+                if !notes.contains(&note) {
+                    notes.push(note);
+                }
+                format!("{name} ({})", notes.iter().position(|known| *known == note).unwrap() + 1)
+            });
+            entrances.join(", ")
+        });
+        writeln!(table, "| {promise} | {} |", cells.join(" | ")).unwrap();
+    }
+    table.push('\n');
+    for (number, note) in (1..).zip(&notes) {
+        writeln!(table, "{number}. {note}").unwrap();
+    }
+    table
+}
+
+#[test]
+fn the_support_table_is_current() {
+    const MARKERS: [&str; 2] =
+        ["<!-- support table: generated by tests/suite/conformance.rs -->\n", "<!-- end of support table -->"];
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/agents.md");
+    let page = std::fs::read_to_string(&path).unwrap();
+    let (before, rest) = page.split_once(MARKERS[0]).expect("the table's first marker");
+    let (written, after) = rest.split_once(MARKERS[1]).expect("the table's second marker");
+    let current = format!("\n{}\n", table());
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(path, [before, MARKERS[0], &current, MARKERS[1], after].concat()).unwrap();
+    } else {
+        assert_eq!(written, current, "docs/agents.md has drifted. Run: UPDATE=1 cargo test the_support_table");
+    }
+}
