@@ -26,7 +26,7 @@ need_agents() {
   [ "$(uname)" = Linux ] || fail "the real agents are run in a network namespace, which needs Linux"
   command -v cargo >/dev/null || fail "Rust is not installed; get it from https://rustup.rs"
   need cc:build-essential git make jq ps:procps ip:iproute2 unshare:util-linux node:nodejs npm
-  [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ] || fail "Gemini CLI needs Node.js 20 or later; upgrade it"
+  [ "$(node -p 'parseInt(process.versions.node)')" -ge 26 ] || fail "the tests need Node.js 26 or later; upgrade it"
   if ! has_pinned_packages testkit/agents; then
     npm ci --prefix testkit/agents --ignore-scripts >&2
     # Only these two need their install scripts, which put the native program in place.

@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:
-          node-version: 22
+          node-version: 26
       - uses: actions/cache@v4
         with:
           path: |
@@ -30,7 +30,7 @@ jobs:
             target
           key: ci-${{ hashFiles('Cargo.lock') }}
       - name: Install Rust
-        run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+        run: rustup toolchain install 1.100 --profile minimal --component clippy,rustfmt && rustup default 1.100
       - name: Allow the tests a network of their own
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -20,7 +20,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Install Rust
-        run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+        run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
       - run: scripts/dist
       - name: Check that the tag is the version, and that the binary does its job
         run: |

@@ -13,13 +13,14 @@ use agent_client_protocol::v1::schema::{
     RequestPermissionRequest, RequestPermissionResponse, ResumeSessionRequest, SelectedPermissionOutcome,
     SessionNotification, SessionUpdate, StopReason,
 };
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::calls::{Calls, text_of};
 use super::connection::{Connection, Incoming};
 use super::dialect::{Dialect, Follower};
-use super::spending::Spending;
+use super::spending::{Spending, TurnUsage};
 use crate::driver::{AgentEvent, Driver, Launch, Ruling};
 use crate::engine::{Action, Activity, Trouble, TroubleKind, TurnEnd, Usage};
 use crate::referee::Session;
@@ -105,7 +106,7 @@ impl AcpDriver {
             Some(Incoming::Answer(answer)) => match self.stage {
                 Stage::Initializing => self.open_session(&parse(answer?)?)?,
                 Stage::Opening => self.opened(answer)?,
-                _ => self.end_turn(answer.and_then(parse)),
+                _ => self.end_turn(answer),
             },
             Some(Incoming::Request { id, method, params }) if RequestPermissionRequest::matches_method(&method) => {
                 match parse(params) {
@@ -194,9 +195,11 @@ impl AcpDriver {
         (self.stage, self.trouble, self.is_cancelled, self.has_system_error) = (Stage::Turn, None, false, false);
     }
 
-    fn end_turn(&mut self, answer: Result<PromptResponse, Trouble>) {
+    fn end_turn(&mut self, answer: Result<Value, Trouble>) {
+        let usage = answer.as_ref().ok().and_then(|answer| TurnUsage::deserialize(&answer["usage"]).ok());
+        let answer = answer.and_then(parse::<PromptResponse>);
         if !self.follower.has_logs() {
-            let account = self.spending.settle(answer.as_ref().ok().and_then(|answer| answer.usage.as_ref()));
+            let account = self.spending.settle(usage.as_ref());
             self.events.extend(account.map(AgentEvent::Activity));
             if answer.is_ok() && !self.is_cancelled && self.spending.is_first_silent_turn() {
                 let notice = "The agent reports no usage, so only the bounds on turns and time can stop it.";

@@ -1,8 +1,21 @@
 //! Tokens and cost from ACP alone, which tells the context's size during a turn and the usage at its end.
 
-use agent_client_protocol::v1::schema::{self as acp, UsageUpdate};
+use agent_client_protocol::v1::schema::UsageUpdate;
+use serde::Deserialize;
 
 use crate::engine::{Activity, Tokens, Usage};
+
+/// What agents add to a prompt's answer as `usage`. It is outside the protocol, so its crate has no type for it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnUsage {
+    total_tokens: u64,
+    input_tokens: u64,
+    output_tokens: u64,
+    thought_tokens: Option<u64>,
+    cached_read_tokens: Option<u64>,
+    cached_write_tokens: Option<u64>,
+}
 
 #[derive(Default)]
 pub struct Spending {
@@ -49,7 +62,7 @@ impl Spending {
     }
 
     /// The account of a turn.
-    pub fn settle(&mut self, reported: Option<&acp::Usage>) -> [Activity; 2] {
+    pub fn settle(&mut self, reported: Option<&TurnUsage>) -> [Activity; 2] {
         let seen = std::mem::take(&mut self.seen);
         self.has_told |= reported.is_some();
         let told = reported.map(|usage| self.normalise(usage)).unwrap_or_default();
@@ -65,7 +78,7 @@ impl Spending {
     }
 
     /// Agents differ on whether input includes the cache and output the thoughts. Their total tells which.
-    fn normalise(&self, usage: &acp::Usage) -> Tokens {
+    fn normalise(&self, usage: &TurnUsage) -> Tokens {
         let cached = usage.cached_read_tokens.unwrap_or(0);
         let input = usage.input_tokens.saturating_add(usage.cached_write_tokens.unwrap_or(0));
         let beside_input = usage.total_tokens.saturating_sub(input).saturating_sub(cached);
