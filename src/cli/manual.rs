@@ -26,7 +26,7 @@ pub fn man() -> Done {
     let roff = |command: &Command, parts: &[Part]| {
         let (man, mut roff) = (Man::new(command.clone()), Vec::new());
         parts.iter().for_each(|part| part(&man, &mut roff).expect("writing to memory cannot fail"));
-        String::from_utf8_lossy(&roff).into_owned()
+        String::from_utf8_lossy_owned(roff)
     };
     let goal = definition();
     let mut page = roff(&goal, &[Man::render_title, Man::render_name_section, Man::render_synopsis_section]);

@@ -55,5 +55,5 @@ pub(super) fn parse_tokens(text: &str) -> Result<u64, String> {
 }
 
 pub(super) fn parse_dollars(text: &str) -> Result<f64, String> {
-    dollars(number(text.strip_prefix('$').unwrap_or(text)))
+    dollars(number(text.trim_prefix('$')))
 }

@@ -15,7 +15,7 @@ pub fn for_each_line(file: &mut dyn Read, is_complete: bool, take: &mut dyn FnMu
         line.clear();
         let read = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64;
         if line.ends_with(b"\n") || (is_complete && (1..LONGEST_LINE).contains(&read)) {
-            take(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
+            take(line.trim_prefix("\u{feff}".as_bytes()));
         } else if read == LONGEST_LINE {
             used += file.skip_until(b'\n')? as u64;
         } else {

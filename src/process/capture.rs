@@ -41,7 +41,7 @@ impl Capture {
         let tail = &self.tail[self.tail.len().saturating_sub(self.end_size)..];
         let cut = self.total - (self.head.len() + tail.len()) as u64;
         let marker = if cut == 0 { String::new() } else { format!("\n[… {cut} bytes cut]\n") };
-        String::from_utf8_lossy(&[&self.head, marker.as_bytes(), tail].concat()).into_owned()
+        String::from_utf8_lossy_owned([&self.head, marker.as_bytes(), tail].concat())
     }
 }
 

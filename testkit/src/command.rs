@@ -190,7 +190,7 @@ impl Drop for Running {
 fn contents(file: &File) -> String {
     let mut bytes = vec![0; file.metadata().expect("measure the output").len() as usize];
     file.read_exact_at(&mut bytes, 0).expect("read the output");
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }
 
 /// How a command ended. It displays as the command line, the status and both streams.

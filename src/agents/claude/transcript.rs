@@ -19,7 +19,7 @@ pub fn is_claudes(start: &[u8]) -> bool {
         let is_message = (row["type"] == "assistant" || row["type"] == "user") && row["message"].is_object();
         is_message || (row["type"].is_string() && row["sessionId"].is_string())
     };
-    let mut lines = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).split(|byte| *byte == b'\n');
+    let mut lines = start.trim_prefix("\u{feff}".as_bytes()).split(|byte| *byte == b'\n');
     lines.any(|line| serde_json::from_slice(line).is_ok_and(is_its_row))
 }
 

@@ -200,7 +200,7 @@ impl Reader<'_> {
         };
         let is_command = run.is_some() || command.contains(' ') && commands::is_command(command, self.project);
         let is_simple = !command.is_empty() && !command.contains(['&', '|', ';', '<', '>', '\n', '(', '*', '{']);
-        door(Some(command).filter(|_| is_command && is_simple)?.to_owned(), false, end)
+        door((is_command && is_simple).then_some(command)?.to_owned(), false, end)
     }
 
     fn names_a_stage(&self) -> bool {

@@ -93,8 +93,7 @@ impl<'a> Reader<'a> {
     fn unquoted(&self, section: &Range<usize>) -> Range<usize> {
         let text = &self.text[section.clone()];
         let inside = [('"', '"'), ('“', '”'), ('\'', '\'')].into_iter().find_map(|(open, close)| {
-            let inside =
-                text.trim().strip_prefix(open)?.strip_suffix(close).filter(|inside| !inside.contains(close))?;
+            let inside = text.trim().strip_circumfix(open, close).filter(|inside| !inside.contains(close))?;
             let start = section.start + text.find(open)? + open.len_utf8();
             Some(start..start + inside.len())
         });

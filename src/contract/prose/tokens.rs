@@ -170,7 +170,7 @@ fn parts(run: &str, is_spaced: bool, after: &str) -> Vec<(Kind, Range<usize>)> {
     let start = if run.starts_with("**") && !run.starts_with("**/") { 2 } else { usize::from(is_about) };
     let mut word = run[start..].trim_end_matches(['.', ':', '!', '?']);
     if !word.ends_with("/**") {
-        word = word.strip_suffix("**").unwrap_or(word).trim_end_matches(['.', ':', '!', '?']);
+        word = word.trim_suffix("**").trim_end_matches(['.', ':', '!', '?']);
     }
     let end = start + word.len();
     let mut parts = amount_parts(word, start).unwrap_or_else(|| vec![(Kind::Word, start..end)]);
@@ -189,18 +189,18 @@ fn parts(run: &str, is_spaced: bool, after: &str) -> Vec<(Kind, Range<usize>)> {
 /// Splits `$3`, `150k`, `1h30m` and `20-turn`, but not `404.html`.
 fn amount_parts(word: &str, offset: usize) -> Option<Vec<(Kind, Range<usize>)>> {
     let mut rest = word.trim_start_matches("US").trim_start_matches(['$', '€', '£', '¥']);
-    rest.strip_prefix('-').unwrap_or(rest).starts_with(char::is_numeric).then_some(())?;
+    rest.trim_prefix('-').starts_with(char::is_numeric).then_some(())?;
     let at = |rest: &str| offset + word.len() - rest.len();
     let mut parts = vec![(Kind::Word, offset..at(rest))];
     while !rest.is_empty() {
-        let unsigned = rest.strip_prefix('-').unwrap_or(rest);
+        let unsigned = rest.trim_prefix('-');
         let after = unsigned.trim_start_matches(|c: char| c.is_numeric() || ".,".contains(c));
         rest[..rest.len() - after.len()].ends_with(char::is_numeric).then_some(())?;
-        let unit = after.strip_prefix('-').unwrap_or(after);
+        let unit = after.trim_prefix('-');
         let next = unit.trim_start_matches(|c: char| c.is_alphabetic() || "$€".contains(c));
         (next.len() < unit.len() || after.is_empty()).then_some(())?;
         parts.extend([(Kind::Number, at(rest)..at(after)), (Kind::Word, at(unit)..at(next))]);
-        rest = next.strip_prefix('-').unwrap_or(next);
+        rest = next.trim_prefix('-');
     }
     Some(parts)
 }

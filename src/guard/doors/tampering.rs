@@ -26,7 +26,7 @@ pub fn tampers(command: &Command, before: Option<&Command>, place: &Place) -> bo
 }
 
 fn is_goal_prompt(text: &str) -> bool {
-    let prompt = text.strip_prefix("--prompt=").unwrap_or(text);
+    let prompt = text.trim_prefix("--prompt=");
     prompt.split_whitespace().next().is_some_and(|word| among(word, "/goal $goal /finishline:goal"))
 }
 
