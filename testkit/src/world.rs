@@ -66,8 +66,9 @@ impl World {
         environment.insert("TMPDIR".into(), temporary.into());
         environment.insert("PATH".into(), search_path(root.path(), bin));
         let mut world = Self { root, home, work, model, environment };
-        if let Some(goal) = goal_under_test() {
-            world.link("goal", &goal);
+        // Cargo sets this for Finishline's tests and benchmarks. The testkit's own need no `goal`.
+        if let Some(goal) = std::env::var_os("CARGO_BIN_EXE_goal") {
+            world.link("goal", Path::new(&goal));
         }
         for program in ["node", "git", "tmux"] {
             if let Some(found) = on_our_path(program) {
@@ -272,12 +273,4 @@ fn search_path(root: &Path, bin: PathBuf) -> OsString {
 
 fn on_our_path(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
-}
-
-/// The `goal` that cargo built along with the running test or benchmark.
-fn goal_under_test() -> Option<PathBuf> {
-    std::env::var_os("CARGO_BIN_EXE_goal").map(PathBuf::from).or_else(|| {
-        let test = std::env::current_exe().ok()?;
-        test.ancestors().skip(1).take(2).map(|folder| folder.join("goal")).find(|path| path.is_file())
-    })
 }
