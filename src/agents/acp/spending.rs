@@ -2,18 +2,26 @@
 
 use agent_client_protocol::v1::schema::UsageUpdate;
 use serde::Deserialize;
+use serde_with::{DefaultOnError, serde_as};
 
 use crate::engine::{Activity, Tokens, Usage};
 
-/// What agents add to a prompt's answer as `usage`. It is outside the protocol, so its crate has no type for it.
+/// What agents add to a prompt's answer as `usage`. The protocol's own answer has no such field.
+#[serde_as]
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnUsage {
     total_tokens: u64,
     input_tokens: u64,
     output_tokens: u64,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
     thought_tokens: Option<u64>,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
     cached_read_tokens: Option<u64>,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
     cached_write_tokens: Option<u64>,
 }
 
@@ -103,6 +111,15 @@ mod tests {
             let told = json!({"inputTokens": input, "outputTokens": 100, "cachedReadTokens": 800, "totalTokens": 2100});
             let tokens = Spending::default().normalise(&from_value(told).unwrap());
             assert_eq!(tokens, Tokens { input: 1200, cached: 800, output: 100 });
+        }
+    }
+
+    #[test]
+    fn a_malformed_detail_does_not_lose_the_turns_usage() {
+        for detail in ["thoughtTokens", "cachedReadTokens", "cachedWriteTokens"] {
+            let told = json!({"inputTokens": 2000, "outputTokens": 100, "totalTokens": 2100, detail: -1});
+            let tokens = Spending::default().normalise(&from_value(told).unwrap());
+            assert_eq!(tokens, Tokens { input: 2000, cached: 0, output: 100 }, "{detail}");
         }
     }
 
